@@ -117,7 +117,7 @@ func (a *attempt) fileName(number int) string {
 
 func (a *attempt) path(name string) string { return path.Join(a.table.run.scratch(), name) }
 
-func (a *attempt) create(context.Context, string) (string, io.WriteCloser, error) {
+func (a *attempt) create(_ context.Context, _ string, spare int) (string, io.WriteCloser, error) {
 	a.mu.Lock()
 	name, failed := a.fileName(a.created), a.err
 	a.created++
@@ -128,6 +128,9 @@ func (a *attempt) create(context.Context, string) (string, io.WriteCloser, error
 	w, err := a.table.store.Create(a.ctx, a.path(name))
 	if err != nil {
 		return "", nil, err
+	}
+	if local, ok := w.(*localWriter); ok {
+		local.spare = spare
 	}
 	return name, &stagedWriter{FileWriter: w, attempt: a, name: name}, nil
 }
@@ -193,6 +196,11 @@ type stagedWriter struct {
 
 func (w *stagedWriter) Close() error {
 	a, room := w.attempt, w.attempt.table.run.flusher.room
+	if local, ok := w.FileWriter.(*localWriter); ok { // the next file needs its spare memory
+		if err := local.endWrites(); err != nil {
+			return errors.Join(err, w.Abort())
+		}
+	}
 	if err := room.Acquire(a.ctx, 1); err != nil {
 		return errors.Join(err, w.Abort())
 	}

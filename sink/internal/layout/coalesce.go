@@ -71,7 +71,7 @@ func (o *output) join(files []File) (File, error) {
 	if len(files) == 1 {
 		return files[0], nil
 	}
-	s := o.newSeries(files[0].Dir, o.layout.limits.fileMemory)
+	s := o.loneSeries(files[0].Dir)
 	s.fileSize = math.MaxInt64
 	for _, file := range files {
 		if err := s.copy(file); err != nil {

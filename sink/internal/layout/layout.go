@@ -38,8 +38,8 @@ type Options struct {
 // Storage makes and opens data files. Its functions are called from several goroutines.
 type Storage struct {
 	// Create starts a file for a directory and picks its name. A file that is given up has Abort called in place
-	// of Close, if it has that method.
-	Create func(ctx context.Context, dir string) (name string, w io.WriteCloser, err error)
+	// of Close, if it has that method. Until then the writer may hold spare bytes beyond [Options.StoreBuffer].
+	Create func(ctx context.Context, dir string, spare int) (name string, w io.WriteCloser, err error)
 	Open   func(ctx context.Context, name string, size int64) (ReadAtCloser, error)
 }
 

@@ -44,9 +44,9 @@ type storedFile struct {
 	writer io.WriteCloser
 }
 
-func (o *output) create(dir string) (*storedFile, error) {
+func (o *output) create(dir string, spare int) (*storedFile, error) {
 	defer o.countSince(time.Now())
-	name, writer, err := o.storage.Create(o.ctx, dir)
+	name, writer, err := o.storage.Create(o.ctx, dir, spare)
 	if err != nil {
 		return nil, fmt.Errorf("create a data file%s: %w", inDirectory(dir), err)
 	}
@@ -99,6 +99,7 @@ type series struct {
 	dir      string
 	fileSize int64
 	memory   int // for the encoder
+	spare    int // for the store
 
 	file    *storedFile
 	encoder *encoder
@@ -106,6 +107,13 @@ type series struct {
 
 func (o *output) newSeries(dir string, memory int) *series {
 	return &series{output: o, dir: dir, fileSize: o.layout.options.FileSize, memory: memory}
+}
+
+// loneSeries returns a series that no other is open beside, so that the streams' memory is spare.
+func (o *output) loneSeries(dir string) *series {
+	s := o.newSeries(dir, o.layout.limits.fileMemory)
+	s.spare = o.layout.limits.streamMemory
+	return s
 }
 
 // write cuts a batch that is large for the file size, so that no file ends far beyond that.
@@ -145,7 +153,7 @@ func (s *series) start() (err error) {
 	if err := s.output.ctx.Err(); err != nil || s.file != nil {
 		return err
 	}
-	if s.file, err = s.output.create(s.dir); err == nil {
+	if s.file, err = s.output.create(s.dir, s.spare); err == nil {
 		s.encoder, err = s.output.layout.takeEncoder(s.file, s.memory)
 	}
 	return err

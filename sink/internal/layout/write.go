@@ -35,7 +35,7 @@ func (l *Layout) Write(ctx context.Context, partition int, rows extract.Batches,
 // WriteEmpty stores a file in the root that has the columns and no rows.
 func (l *Layout) WriteEmpty(ctx context.Context, storage Storage) (File, error) {
 	files, _, err := l.produce(ctx, storage, func(o *output) error {
-		empty := o.newSeries("", l.limits.fileMemory)
+		empty := o.loneSeries("")
 		if err := empty.start(); err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (w *partitionWriter) openStreams(dirOf []int32) {
 	}
 	w.streams = append(w.streams, make([]*series, len(dirs)-known)...)
 	if len(w.router.levels) == 0 {
-		w.streams[0], w.streaming = w.output.newSeries(dirs[0], l.limits.fileMemory), 1
+		w.streams[0], w.streaming = w.output.loneSeries(dirs[0]), 1
 		return
 	}
 	w.grouping.sort(dirOf, len(dirs))
@@ -168,7 +168,7 @@ func (w *partitionWriter) scatter(b *extract.Batch, dirOf []int32) error {
 }
 
 func (w *partitionWriter) writeSorted() error {
-	current := w.output.newSeries("", w.layout.limits.fileMemory)
+	current := w.output.loneSeries("")
 	err := w.sorter.drain(func(dir int32, b *extract.Batch) error {
 		if path := w.router.dirs[dir]; path != current.dir {
 			if err := current.finish(); err != nil {

@@ -18,6 +18,8 @@ const (
 	// A row group ends at this many encoded bytes or rows. Larger ones cost memory and make a file no smaller.
 	groupBytes = 8 << 20
 	groupRows  = 1 << 20
+	// Large values come as fast as a disk takes them, and it would be idle while a whole group gathers.
+	largeValuesGroupBytes = groupBytes / 2
 	// A step is the rows that go through all columns before the limits are checked.
 	stepRows  = 4096
 	stepBytes = 2 << 20
@@ -139,7 +141,11 @@ func (w *Writer) writeStep(batch *extract.Batch, lo, hi int) error {
 	}
 	w.group.NumRows += int64(hi - lo)
 	held := w.workingMemory()
-	if w.pages.size < min(groupBytes, w.memoryLimit/2) && w.group.NumRows < groupRows && held+w.pages.size < w.memoryLimit {
+	full := groupBytes
+	if len(w.pages.adopted) > 0 {
+		full = largeValuesGroupBytes
+	}
+	if w.pages.size < min(full, w.memoryLimit/2) && w.group.NumRows < groupRows && held+w.pages.size < w.memoryLimit {
 		return nil
 	}
 	err := w.flushGroup()
