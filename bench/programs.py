@@ -85,6 +85,8 @@ def commands(program, work, at, folder):
             return [[BINARIES / "disk", folder, str(work.rows), str(work.connections)]]
         case "floor+disk":
             return commands("floor", work, at, folder) + commands("disk", work, at, folder)
+        case "dump":
+            return [[BINARIES / "dump", folder, url, *queries]]
         case "gohive":
             return [[BINARIES / "gohive", url, *queries]]
         case "pgx":
