@@ -234,11 +234,22 @@ func TestIncrementalHoldsBackAnHourThatHasNotEnded(t *testing.T) {
 }
 
 func TestIncrementalRefusesAnotherQuery(t *testing.T) {
+	for name, dataset := range map[string]*sink.Dataset{
+		"parquet":      {},
+		"csv":          {Format: sink.CSV},
+		"csv, options": {Format: sink.CSV, CSV: sink.CSVOptions{Delimiter: ';'}, Compression: sink.Gzip},
+	} {
+		t.Run(name, func(t *testing.T) { testAnotherQuery(t, dataset) })
+	}
+}
+
+func testAnotherQuery(t *testing.T, dataset *sink.Dataset) {
 	db := testserver.Postgres(t)
 	createEvents(t, db)
 	db.MustExec(t, "INSERT INTO events (writer) VALUES (2), (1), (2)")
 	load := newIncrementalLoad(t, db.URL, "id")
-	load.Table.Where, load.Params, load.dataset.Coalesce = "writer = :w", extract.Params{"w": 1}, 1
+	dataset.Store, load.Sink = load.dataset.Store, dataset
+	load.Table.Where, load.Params, dataset.Coalesce = "writer = :w", extract.Params{"w": 1}, 1
 	load.wantRows(t, 1)
 	load.Table.Where = "writer=:w -- the same"
 	load.wantRows(t, 0)

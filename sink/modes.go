@@ -25,7 +25,7 @@ func (t *table) decide(ctx context.Context, h *harvest) (*journal, error) {
 	} else if err := t.checkWatermark(ctx); err != nil {
 		return nil, err
 	}
-	j := &journal{Kind: kindWrite, Files: h.files, Extension: t.run.Output.extension(), Remove: existing.summaries}
+	j := &journal{Kind: kindWrite, Files: h.files, Extension: t.extension(), Remove: existing.summaries}
 	replaced := t.replaced(h)
 	return j, inOrder(
 		func() error { return t.checkMode(existing) },

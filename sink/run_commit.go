@@ -166,7 +166,7 @@ func (t *table) tryLongestName(ctx context.Context, files []layout.File) error {
 	}
 	const surelyShort = 255
 	longest := slices.MaxFunc(files, func(a, b layout.File) int { return len(a.Dir) + len(a.Name) - len(b.Dir) - len(b.Name) })
-	name := path.Join(longest.Dir, longest.Name+t.run.Output.extension()+stagedSuffix)
+	name := path.Join(longest.Dir, longest.Name+t.extension()+stagedSuffix)
 	if len(t.locate(name)) <= surelyShort {
 		return nil
 	}

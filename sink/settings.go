@@ -85,9 +85,6 @@ func (s settings) layoutOptions() layout.Options {
 	}}
 }
 
-// extension returns what the names of the run's files end with.
-func (s settings) extension() string { return s.CSV.tag() + s.layoutOptions().Format.Extension() }
-
 // readFormat returns how to read the files.
 func (s settings) readFormat(files []dataFile) (_ layout.Format, err error) {
 	s.CSV, err = csvOptionsOf(files, s.CSV)

@@ -25,7 +25,7 @@ func (d *Dataset) Watermark(ctx context.Context, column extract.Column) (extract
 	if _, err := chosen.Schema.Find(column.Name); err != nil {
 		return mark, fmt.Errorf("%s has rows, but no incremental column: %w", d.Store, err)
 	}
-	mark, err = chosen.Watermark(ctx, mark.Column)
+	mark, err = chosen.Watermark(ctx, mark.Column, queryHashInName)
 	return mark, chosen.confirm(ctx, err)
 }
 

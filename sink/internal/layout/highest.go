@@ -9,8 +9,9 @@ import (
 	"github.com/partex-project/partex/internal/wait"
 )
 
-// Watermark finds the highest value in a column of numbers or times.
-func (t *Table) Watermark(ctx context.Context, column extract.Column) (extract.Watermark, error) {
+// Watermark finds the highest value in a column of numbers or times. hashInName returns the query hash of a file
+// whose footer has none.
+func (t *Table) Watermark(ctx context.Context, column extract.Column, hashInName func(string) string) (extract.Watermark, error) {
 	mark := extract.Watermark{Column: column}
 	var mu sync.Mutex
 	highest := extract.NewVector(column.Type)
@@ -36,14 +37,15 @@ func (t *Table) Watermark(ctx context.Context, column extract.Column) (extract.W
 			return err
 		}
 		defer file.close()
+		queryHash := cmp.Or(recorded.QueryHash, hashInName(t.Files[i].Name))
 		if at := position(file.schema, column.Name); at >= 0 && file.parquet != nil && file.schema[at].Type == column.Type {
 			if maxima, ok := file.parquet.Maxima(at); ok {
-				note(&maxima, recorded.QueryHash)
+				note(&maxima, queryHash)
 				return nil
 			}
 		}
 		err = file.scan(ctx, t.Files[i].Dir, extract.Schema{column}, func(b *extract.Batch) bool {
-			note(&b.Vectors[0], recorded.QueryHash)
+			note(&b.Vectors[0], queryHash)
 			return true
 		})
 		if err != nil {

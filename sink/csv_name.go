@@ -9,14 +9,14 @@ import (
 	"strconv"
 )
 
-// A CSV file has no place for its options, so its name records those that are not the default.
+// A CSV file has no footer, so its name records the options that are not the default, and any query hash.
 
 // maxNullToken keeps such a name within 255 bytes.
 const maxNullToken = 64
 
-var ownCSVName = regexp.MustCompile(`^part-\d+-[0-9a-f]{20}-\d+(?:\.d([0-9a-f]{1,6})n((?:[0-9a-f]{2})*)(s?))?\.csv`)
+var ownCSVName = regexp.MustCompile(`^part-\d+-[0-9a-f]{20}-\d+(?:\.d([0-9a-f]{1,6})n((?:[0-9a-f]{2})*)(s?))?(?:\.q([0-9a-f]+))?\.csv`)
 
-// tag returns what a file's name has before ".csv".
+// tag returns the part of a file's name that records the options.
 func (o CSVOptions) tag() string {
 	o.Delimiter = cmp.Or(o.Delimiter, ',')
 	if o == (CSVOptions{Delimiter: ','}) {
@@ -27,6 +27,23 @@ func (o CSVOptions) tag() string {
 		tag += "s"
 	}
 	return tag
+}
+
+// extension returns what the names of the table's files end with.
+func (t *table) extension() string {
+	output, query := t.run.Output, ""
+	if output.Format == CSV && t.plan.QueryHash != "" {
+		query = ".q" + t.plan.QueryHash
+	}
+	return output.CSV.tag() + query + output.layoutOptions().Format.Extension()
+}
+
+// queryHashInName returns the hash that a CSV file's name records, or "".
+func queryHashInName(name string) string {
+	if match := ownCSVName.FindStringSubmatch(path.Base(name)); match != nil {
+		return match[4]
+	}
+	return ""
 }
 
 func (o CSVOptions) flags() string {
