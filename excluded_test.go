@@ -30,3 +30,23 @@ func TestAnExcludedColumnLeavesThroughNoRelative(t *testing.T) {
 		}
 	}
 }
+
+func TestInvisibleColumnsAreCopiedUnlessExcluded(t *testing.T) {
+	testserver.EachMySQL(t, func(t *testing.T, db *testserver.DB) {
+		db.MustExec(t, "CREATE TABLE people (id int DEFAULT 0 INVISIBLE PRIMARY KEY, name text, `the ssn` text INVISIBLE)",
+			"INSERT INTO people (id, name, `the ssn`) VALUES (1, 'Ann', 'a'), (2, 'Bo', 'b')")
+		for want, args := range map[string][]string{
+			"Ann,1,a Bo,2,b": {"--table", "people", "--splits", "2", "--verify"},
+			"Ann,1 Bo,2":     {"--tables", "*", "--exclude-columns", "*ssn"},
+			"Ann,a Bo,b":     {"--table", "people", "--exclude-columns", "id"},
+		} {
+			root := newPath(t)
+			runTo(t, db.URL, root, args...).exits(0)
+			got := testserver.DuckDB(t, "SELECT string_agg(line, ' ' ORDER BY line) FROM "+
+				"(SELECT concat_ws(',', *COLUMNS(*)) AS line FROM '"+root+"/**/*.parquet')")
+			if *got[0][0] != want {
+				t.Errorf("%q gave %s, want %s", args, *got[0][0], want)
+			}
+		}
+	})
+}

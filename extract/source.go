@@ -83,6 +83,8 @@ type TableInfo struct {
 	Rows, Bytes int64
 	// Key is the columns of the primary key, in the key's order.
 	Key []string
+	// Invisible is the stored columns that SELECT * leaves out.
+	Invisible []string
 	// RowID is the name of an integer pseudo-column by which ranges of rows can be read quickly, if there is one.
 	RowID string
 	// Blocks is the size in disk blocks of the table, or of each table that it is made of. It is set only if the

@@ -12,7 +12,7 @@ import (
 type Table struct {
 	// Name is [SCHEMA.]TABLE, as [Catalog.Table] takes it.
 	Name string
-	// Columns is the columns to read, in order. Empty means all.
+	// Columns is the columns to read, in order. Empty means all, with any invisible ones last.
 	Columns []string
 	// Exclude is columns that are never selected, as [[SCHEMA.]TABLE.]COLUMN with * and ? as wildcards, in any
 	// letter case. A pattern that matches nothing is an error.
@@ -110,7 +110,7 @@ func findTable(ctx context.Context, session Session, name string) (TableInfo, er
 func (p *planner) chooseColumns(ctx context.Context) error {
 	table := p.job.Table
 	if len(table.Columns)+len(table.Exclude) == 0 {
-		p.table.list = []string{"*"}
+		p.table.list = p.everyColumn()
 		return nil
 	}
 	// An account with column grants may be refused "*", and can still name its columns exactly.
@@ -165,12 +165,20 @@ func (p *planner) splittable() TableInfo {
 	return info
 }
 
+func (p *planner) everyColumn() []string {
+	list := []string{"*"}
+	for _, name := range p.table.info.Invisible {
+		list = append(list, p.dialect.Quote(name))
+	}
+	return list
+}
+
 func (p *planner) allColumns(ctx context.Context) (Schema, error) {
 	if p.table.all != nil {
 		return p.table.all, nil
 	}
 	var err error
-	p.table.all, err = p.session.Describe(ctx, Query{SQL: "SELECT * FROM " + p.table.name})
+	p.table.all, err = p.session.Describe(ctx, Query{SQL: "SELECT " + strings.Join(p.everyColumn(), ", ") + " FROM " + p.table.name})
 	return p.table.all, err
 }
 

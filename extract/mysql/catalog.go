@@ -219,6 +219,12 @@ func (s *session) findTables(l link, options extract.SessionOptions) (named, rea
 	return named, read, err
 }
 
+// listSpecialColumns takes the condition for a table.
+const listSpecialColumns = `SELECT 'key' AS role, COLUMN_NAME AS name, SEQ_IN_INDEX AS place
+	FROM information_schema.STATISTICS WHERE %[1]s AND INDEX_NAME = 'PRIMARY'
+	UNION ALL SELECT 'invisible', COLUMN_NAME, ORDINAL_POSITION
+	FROM information_schema.COLUMNS WHERE %[1]s AND INSTR(EXTRA, 'INVISIBLE') > 0 ORDER BY place`
+
 // Table implements [extract.Catalog].
 func (s *session) Table(ctx context.Context, name string) (info extract.TableInfo, err error) {
 	err = s.run(ctx, func(l link) error {
@@ -227,10 +233,14 @@ func (s *session) Table(ctx context.Context, name string) (info extract.TableInf
 			return err
 		}
 		info = found[0].info()
-		key, err := l.records("SELECT COLUMN_NAME AS name FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = " +
-			literal(info.Schema) + " AND TABLE_NAME = " + literal(info.Name) + " AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX")
-		for _, column := range key {
-			info.Key = append(info.Key, column["name"])
+		ofTable := "TABLE_SCHEMA = " + literal(info.Schema) + " AND TABLE_NAME = " + literal(info.Name)
+		columns, err := l.records(fmt.Sprintf(listSpecialColumns, ofTable))
+		for _, column := range columns {
+			if column["role"] == "key" {
+				info.Key = append(info.Key, column["name"])
+			} else {
+				info.Invisible = append(info.Invisible, column["name"])
+			}
 		}
 		return err
 	})
