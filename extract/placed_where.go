@@ -16,7 +16,7 @@ func (p *planner) checkPlacement(column string) error {
 	if err != nil {
 		return err
 	}
-	code := placement{column: column, tokens: withoutSpaces(tokens)}
+	code := placement{column: column, tokens: WithoutSpaces(tokens)}
 	const advice = "without :where, the finished result is split"
 	switch {
 	case !code.selectsPlainly():

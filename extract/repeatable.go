@@ -71,7 +71,7 @@ func (d Dialect) Unrepeatable(sql string, sameInstant bool) (string, error) {
 
 // unrepeatableText names the first thing in a query's text that could make two evaluations differ, if any.
 func unrepeatableText(tokens []Token, sameInstant bool) string {
-	code := append(withoutSpaces(tokens), Token{}, Token{})
+	code := append(WithoutSpaces(tokens), Token{}, Token{})
 	endsExists := map[int]bool{}
 	for i, token := range code[:len(code)-2] {
 		next := code[i+1]

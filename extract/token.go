@@ -25,7 +25,12 @@ const (
 type Token struct {
 	Kind TokenKind
 	Text string
+	// Start is how many bytes of the SQL come before it.
+	Start int
 }
+
+// End returns how many bytes of the SQL end with the token.
+func (t Token) End() int { return t.Start + len(t.Text) }
 
 // Is reports whether the token is that word or symbol, in any letter case.
 func (t Token) Is(text string) bool {
@@ -43,7 +48,7 @@ func (d Dialect) Tokens(sql string) ([]Token, error) {
 			line := 1 + strings.Count(sql[:len(sql)-len(rest)], "\n")
 			return nil, fmt.Errorf("line %d of the SQL: %.20q is never closed", line, rest)
 		}
-		token := Token{Kind: kind, Text: rest[:length]}
+		token := Token{Kind: kind, Text: rest[:length], Start: len(sql) - len(rest)}
 		l.remember(token)
 		tokens, rest = append(tokens, token), rest[length:]
 	}
@@ -212,7 +217,8 @@ func isSpace(c byte) bool    { return c == ' ' || c >= '\t' && c <= '\r' }
 func isDigit(c byte) bool    { return c-'0' <= 9 }
 func isWordByte(c byte) bool { return isDigit(c) || c|0x20-'a' < 26 || c == '_' || c >= 0x80 }
 
-func withoutSpaces(tokens []Token) []Token {
+// WithoutSpaces returns a copy of tokens that has no white space and no comments.
+func WithoutSpaces(tokens []Token) []Token {
 	return slices.DeleteFunc(slices.Clone(tokens), func(t Token) bool { return t.Kind == TokenSpace })
 }
 

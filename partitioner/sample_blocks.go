@@ -101,7 +101,7 @@ func isAny(token extract.Token, words []string) bool { return slices.ContainsFun
 
 // findFirstTable fails unless the query only filters, joins and orders that table's rows.
 func findFirstTable(tokens []extract.Token) (table firstTable, ok bool) {
-	code, ends := withoutSpaces(tokens)
+	code := append(extract.WithoutSpaces(tokens), extract.Token{})
 	level := 0 // the depth of the innermost open query that leads to the table
 	for i, depth := 1, 0; i < len(code)-1; i++ {
 		before, token, after := code[i-1], code[i], code[i+1]
@@ -123,21 +123,10 @@ func findFirstTable(tokens []extract.Token) (table firstTable, ok bool) {
 			if table.name, length = readTableItem(code[i+1:]); length == 0 {
 				return table, false
 			}
-			table.end, ok = ends[i+length], true
+			table.end, ok = code[i+length].End(), true
 		}
 	}
 	return table, ok
-}
-
-// withoutSpaces returns the other tokens and where each ends in the text, and then one empty token.
-func withoutSpaces(tokens []extract.Token) (code []extract.Token, ends []int) {
-	end := 0
-	for _, token := range tokens {
-		if end += len(token.Text); token.Kind != extract.TokenSpace {
-			code, ends = append(code, token), append(ends, end)
-		}
-	}
-	return append(code, extract.Token{}), ends
 }
 
 // readTableItem reads a dotted name and any alias. The length, in tokens, is zero for any other item of FROM.

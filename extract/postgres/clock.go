@@ -25,28 +25,18 @@ const clockPattern = `now\W*\(|(transaction|statement)_timestamp|current_(date|t
 var mayHoldClock = regexp.MustCompile(`(?i)` + clockPattern + `|now\s*(--|/\*)`)
 
 // code is SQL without its spaces and comments.
-type code struct {
-	tokens []extract.Token
-	starts []int // where each token begins in the text
-}
+type code []extract.Token
 
-func readCode(sql string) (c code) {
+func readCode(sql string) code {
 	tokens, _ := Dialect.Tokens(sql) // SQL that cannot be cut has none, and the server says what is wrong with it
-	at := 0
-	for _, token := range tokens {
-		if token.Kind != extract.TokenSpace {
-			c.tokens, c.starts = append(c.tokens, token), append(c.starts, at)
-		}
-		at += len(token.Text)
-	}
-	return c
+	return extract.WithoutSpaces(tokens)
 }
 
 func (c code) at(i int) extract.Token {
-	if i < 0 || i >= len(c.tokens) {
+	if i < 0 || i >= len(c) {
 		return extract.Token{}
 	}
-	return c.tokens[i]
+	return c[i]
 }
 
 // name returns the identifier that token i spells, or "".
@@ -97,9 +87,9 @@ const (
 
 // places returns the place of each token.
 func (c code) places() []place {
-	places, open := make([]place, len(c.tokens)), []place{inColumns}
+	places, open := make([]place, len(c)), []place{inColumns}
 	selects := []bool{false} // for each open bracket: it holds a query, and not the arguments of extract() or the like
-	for i, token := range c.tokens {
+	for i, token := range c {
 		top := len(open) - 1
 		switch {
 		case token.Is("("), token.Is("["):
@@ -137,7 +127,7 @@ func pinClock(sql, instant string) string {
 	c, copied := readCode(sql), 0
 	for i, place := range c.places() {
 		call, ok := c.clockAt(i)
-		if !ok || c.starts[call.first] < copied {
+		if !ok || c[call.first].Start < copied {
 			continue
 		}
 		value := "CAST(CAST('" + instant + "' AS timestamptz) AS " + call.sqlType + ")"
@@ -146,8 +136,8 @@ func pinClock(sql, instant string) string {
 		} else if place == inTables && c.isBareTable(call) {
 			value += " AS " + Dialect.Quote(call.name)
 		}
-		pinned.WriteString(sql[copied:c.starts[call.first]] + " " + value)
-		copied = c.starts[call.last] + len(c.tokens[call.last].Text)
+		pinned.WriteString(sql[copied:c[call.first].Start] + " " + value)
+		copied = c[call.last].End()
 	}
 	return pinned.String() + sql[copied:]
 }

@@ -98,7 +98,7 @@ func explain(ctx context.Context, c *conn, st statement) (plan planNode, express
 // relativeTime finds a value such as 'today' that the server has turned into a time, and so is not in the plan.
 func relativeTime(query extract.Query, expressions []string) string {
 	var values []string
-	for _, token := range readCode(query.SQL).tokens {
+	for _, token := range readCode(query.SQL) {
 		if token.Kind == extract.TokenString {
 			values = append(values, strings.Trim(token.Text, "'"))
 		}
@@ -143,7 +143,7 @@ func unsteadyDefinition(ctx context.Context, c *conn, sql string, expressions []
 	var functions, words []string
 	for _, expression := range append(expressions, sql) {
 		code := readCode(expression)
-		for i := range code.tokens {
+		for i := range code {
 			if call, ok := code.clockAt(i); ok {
 				return call.name + " inside a view or function differs between connections", nil
 			}

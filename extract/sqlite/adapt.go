@@ -152,10 +152,10 @@ func (a *adapter) refuse(text, place, example string) {
 // addTwin has a mark give a number in the rows where the operand does, since only they tell the operand's type.
 func (a *adapter) addTwin(mark node, operand phrase, number string) {
 	if a.twins[mark.mark] = number; a.listed[mark.mark] {
-		a.before[mark.start] += number + ", "
+		a.before[mark.Start] += number + ", "
 		return
 	}
-	a.before[mark.start] += " iif(typeof(" + a.text(operand) + ") IN ('integer', 'real'), " + number + ", "
+	a.before[mark.Start] += " iif(typeof(" + a.text(operand) + ") IN ('integer', 'real'), " + number + ", "
 	a.after[mark.end] = ")" + a.after[mark.end]
 }
 
@@ -189,7 +189,7 @@ func (a *adapter) complete(c comparison) {
 func (a *adapter) text(p phrase) string {
 	numbers := map[int]string{}
 	p.eachMark(func(mark, _ node) { numbers[mark.end] = strconv.Itoa(mark.mark) + " " })
-	return insert(a.sql, p[0].start, p[len(p)-1].end, numbers)
+	return insert(a.sql, p[0].Start, p[len(p)-1].end, numbers)
 }
 
 func (a *adapter) rewritten(statement phrase) string {

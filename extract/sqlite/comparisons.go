@@ -31,7 +31,7 @@ func (p phrase) comparisons() (found []comparison) {
 			term = term[1:]
 		}
 		left, _, _ := term.cut(comparisonWords...)
-		c, rest := comparison{left: left, start: term.at(0).start}, term[len(left):]
+		c, rest := comparison{left: left, start: term.at(0).Start}, term[len(left):]
 		for ; rest.at(0).isAny(comparisonWords...); rest = rest[1:] {
 			c.operator += rest[0].key()
 		}

@@ -68,7 +68,7 @@ func (s scope) expression(p phrase) extract.Type {
 // joinOperators makes one node of ||, -> and ->>, so that their characters are not taken for other operators.
 func joinOperators(p phrase) (joined phrase) {
 	for _, n := range p {
-		if last := joined.at(len(joined) - 1); last.end == n.start && slices.Contains([]string{"||", "->", "->>"}, last.Text+n.Text) {
+		if last := joined.at(len(joined) - 1); last.end == n.Start && slices.Contains([]string{"||", "->", "->>"}, last.Text+n.Text) {
 			n.Text, joined = last.Text+n.Text, joined[:len(joined)-1]
 		}
 		joined = append(joined, n)
@@ -218,4 +218,4 @@ func (s scope) cast(target phrase) extract.Type {
 	return affinityType(name)
 }
 
-func (s scope) text(p phrase) string { return s.sql[p.at(0).start:p.at(len(p)-1).end] }
+func (s scope) text(p phrase) string { return s.sql[p.at(0).Start:p.at(len(p)-1).end] }

@@ -112,7 +112,7 @@ type source struct {
 }
 
 func (s scope) query(p phrase) relation {
-	place := [2]int{p.at(0).start, p.at(len(p) - 1).end}
+	place := [2]int{p.at(0).Start, p.at(len(p) - 1).end}
 	columns, known := s.queries[place]
 	if known {
 		return columns

@@ -14,9 +14,9 @@ const maxNesting = 200
 // node is a token or, if that is ( or CASE, all that stands between it and its ) or END.
 type node struct {
 	extract.Token
-	inner      phrase
-	start, end int // in the SQL
-	mark       int // the number of a ?, from 1
+	inner phrase
+	end   int // in the SQL, after any ) or END
+	mark  int // the number of a ?, from 1
 }
 
 // phrase is nodes at one depth of nesting, without white space, comments and semicolons.
@@ -28,10 +28,10 @@ func parse(sql string) (phrase, error) {
 		return nil, err
 	}
 	open := []node{{}}
-	offset, marks := 0, 0
+	marks := 0
 	for _, token := range tokens {
-		n := node{Token: token, start: offset, end: offset + len(token.Text)}
-		if offset = n.end; token.Kind == extract.TokenMark {
+		n := node{Token: token, end: token.End()}
+		if token.Kind == extract.TokenMark {
 			marks++
 			n.mark = marks
 		}

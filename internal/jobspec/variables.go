@@ -83,7 +83,7 @@ func (s *Spec) bindVariables(sql string) (string, error) {
 
 // checkPlaces refuses a variable where SQL takes no bound value, since the server would only report a syntax error.
 func checkPlaces(tokens []extract.Token) error {
-	code := slices.DeleteFunc(slices.Clone(tokens), func(t extract.Token) bool { return t.Kind == extract.TokenSpace })
+	code := extract.WithoutSpaces(tokens)
 	depth := 0
 	for i := 1; i < len(code); i++ {
 		before, token := code[i-1], code[i]
