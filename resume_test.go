@@ -1,11 +1,15 @@
 package partex_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/partex-project/partex/extract"
+	"github.com/partex-project/partex/extract/postgres"
 	"github.com/partex-project/partex/internal/testserver"
+	"github.com/partex-project/partex/sink"
 )
 
 const resumeRows = 4000
@@ -85,4 +89,25 @@ func TestResumeAfterAKill(t *testing.T) {
 		}
 		wantNumbers(t, resumeRows, resumed, afresh)
 	})
+}
+
+func TestResumeKeepsNothingThatWasReadOutsideTheSnapshot(t *testing.T) {
+	db := testserver.Postgres(t)
+	db.MustExec(t, "CREATE TABLE t AS SELECT 1 AS id",
+		"CREATE FUNCTION ids() RETURNS SETOF int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN QUERY SELECT id FROM t; END'")
+	source, err := postgres.Open(db.URL)
+	must(t, err)
+	job := extract.Job{Source: source, SQL: "SELECT * FROM ids()", Sink: &sink.Dataset{Store: sink.Local(newPath(t))}, Resume: true}
+	job.OnEvent = func(event extract.Event) {
+		if event.Kind == extract.EventPlanned {
+			db.MustExec(t, "TRUNCATE t", "INSERT INTO t VALUES (1)")
+		}
+	}
+	if _, err := job.Run(t.Context()); !errors.Is(err, extract.ErrSnapshotLost) {
+		t.Fatalf("got %v, want a lost snapshot", err)
+	}
+	job.OnEvent = nil
+	if summary, err := job.Run(t.Context()); err != nil || summary.Rows != 1 {
+		t.Errorf("the resumed run has %d rows, want 1: %v", summary.Rows, err)
+	}
 }

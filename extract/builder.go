@@ -12,7 +12,7 @@ const (
 	maxBatchBytes = 1 << 20
 )
 
-// ReadOptions says how [Session.Read] delivers rows. A [Builder] carries it out.
+// ReadOptions says how [Session.Read] delivers rows. A [Builder] carries out all but Confirm.
 type ReadOptions struct {
 	// FetchSize is the most rows in a batch. Zero means [DefaultFetchSize].
 	FetchSize int
@@ -21,6 +21,9 @@ type ReadOptions struct {
 	// OnUnrepresentable, if set, is told of each value that its column cannot hold, which then becomes NULL.
 	// Without it such a value ends the stream with its error.
 	OnUnrepresentable func(*ValueError)
+	// Confirm asks a [Guard] to end the stream with [ErrSnapshotLost] if rows may be missing from it. It is for rows
+	// that are kept even if the session ends before [Guard.Confirm], as those of a resumable run are.
+	Confirm bool
 }
 
 // ValueError reports a value that its column cannot hold exactly.

@@ -98,7 +98,7 @@ func (r *partitionRun) attempt(ctx context.Context, write writeFunc) (Result, er
 // read streams the partition, checked, counted and paced. Unless expected is negative, it must have so many rows.
 func (r *partitionRun) read(ctx context.Context, query Query, expected int64) Batches {
 	var nulled Result // the reading goroutine's, until the stream ends
-	options := ReadOptions{FetchSize: r.job.FetchSize, Types: r.plan.Types}
+	options := ReadOptions{FetchSize: r.job.FetchSize, Types: r.plan.Types, Confirm: r.plan.Lifetime == ResumableRun}
 	if r.plan.NullUnrepresentable {
 		options.OnUnrepresentable = func(err *ValueError) { nulled.countNulled(err.Column, 1) }
 	}

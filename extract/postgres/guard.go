@@ -141,6 +141,15 @@ func confirmOwnReads(ctx context.Context, c *conn, workers []int) error {
 	return err
 }
 
+// confirmNoConflict proves that a standby has removed no row of the snapshot. Before it does, it ends the transactions
+// that had the snapshot when it began to wait for them. That spares a worker which joined later, but never the holder.
+func (s *session) confirmNoConflict(ctx context.Context) error {
+	if s.onPrimary {
+		return nil
+	}
+	return s.ask(ctx, forLocks, func(c *conn) error { return c.exec(ctx, commands("SELECT")) })
+}
+
 func (s *session) confirm(ctx context.Context, c *conn, statements []statement) error {
 	relations, err := lockAndList(ctx, c, statements, nil, s.pool.idleBackends())
 	for _, r := range relations {

@@ -54,6 +54,7 @@ func (p *pool) start(first *conn, holds bool) {
 	p.changed = make(chan struct{})
 	if holds {
 		p.holder = first
+		p.update(p.grow) // it logs in while the job is planned
 	} else {
 		p.idle, p.workers = []*conn{first}, 1
 	}
@@ -179,6 +180,18 @@ func (p *pool) release(c *conn) {
 func (p *pool) retire(c *conn, reason error) {
 	p.update(func() { p.runShort(reason) })
 	p.drop([]*conn{c})
+}
+
+// closeIdle also closes the workers that are still logging in.
+func (p *pool) closeIdle() {
+	var idle []*conn
+	p.update(func() {
+		for p.opening > 0 && p.ctx.Err() == nil {
+			p.wait(p.ctx)
+		}
+		idle, p.idle = p.idle, nil
+	})
+	p.drop(idle)
 }
 
 func (p *pool) drop(workers []*conn) {

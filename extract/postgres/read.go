@@ -26,13 +26,21 @@ func (s *session) Read(ctx context.Context, query extract.Query, options extract
 		if s.crowded() {
 			r.prelude = commands(toSavepoint)
 		}
-		return s.use(ctx, forRows, func(c *conn) error {
+		confirm := options.Confirm && s.holds()
+		err := s.use(ctx, forRows, func(c *conn) error {
 			st, described, err := s.prepare(ctx, c, query)
-			if err != nil {
-				return err
+			if err == nil {
+				err = r.read(c, st, described, options)
 			}
-			return r.read(c, st, described, options)
+			if err == nil && confirm {
+				err = confirmOwnReads(ctx, c, nil)
+			}
+			return err
 		}, func() bool { return r.rows == 0 })
+		if err == nil && confirm {
+			err = s.confirmNoConflict(ctx)
+		}
+		return err
 	})
 }
 

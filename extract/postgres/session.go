@@ -19,11 +19,12 @@ type session struct {
 	zone    string
 
 	// These are fixed once Begin returns.
-	info     extract.SessionInfo
-	snapshot snapshot
-	tables   map[string]relation // options.Tables, found
-	pool     pool
-	reads    chan struct{} // holds a token for each running read
+	info      extract.SessionInfo
+	onPrimary bool // the server says that it is no standby
+	snapshot  snapshot
+	tables    map[string]relation // options.Tables, found
+	pool      pool
+	reads     chan struct{} // holds a token for each running read
 
 	// Whoever has the holder's connection owns these.
 	held   []statement
@@ -121,6 +122,7 @@ func (s *session) start(first *conn) {
 		Dialect: Dialect, Origin: origin(&first.driver.Config().Config), Connections: s.options.Connections,
 		Consistent: !s.options.NoSnapshot, SameInstant: true, Snapshot: s.snapshot.String(),
 	}
+	s.onPrimary = first.setting("in_hot_standby") == "off"
 	most := s.source.most
 	if most > 0 && most < s.info.Connections {
 		s.info.Connections = most
@@ -148,11 +150,7 @@ func (s *session) Info() extract.SessionInfo {
 }
 
 // CloseIdle implements [extract.IdleCloser].
-func (s *session) CloseIdle() {
-	var idle []*conn
-	s.pool.update(func() { idle, s.pool.idle = s.pool.idle, nil })
-	s.pool.drop(idle)
-}
+func (s *session) CloseIdle() { s.pool.closeIdle() }
 
 func (s *session) Close() error {
 	s.pool.close()

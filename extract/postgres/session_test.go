@@ -218,12 +218,34 @@ func TestPgBouncer(t *testing.T) {
 	equal(t, "postgres", style)
 }
 
+func readConfirmed(t *testing.T, s *session, sql string) error {
+	_, err := collect(s.Read(t.Context(), query(sql), extract.ReadOptions{Confirm: true}))
+	return err
+}
+
+func TestAWorkerThatOutlivesARecoveryConflictIsFoundOut(t *testing.T) {
+	t.Parallel()
+	primary := testserver.PrivatePostgres(t)
+	primary.MustExec(t, hundredRows)
+	standby := testserver.Standby(t, primary, "max_standby_streaming_delay=-1", "hot_standby_feedback=off")
+	s := begin(t, standby.URL, whole(1, "t"))
+	check(t, readConfirmed(t, s, countRows))
+	s.CloseIdle()
+	primary.MustExec(t, "DELETE FROM t WHERE id % 2 = 0", "VACUUM t", "INSERT INTO t VALUES (0)")
+	await(t, standby, "count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'RecoveryConflictSnapshot'")
+	equal(t, "100", read(t, s, countRows))
+
+	standby.MustExec(t, fmt.Sprintf("SELECT pg_terminate_backend(%d)", s.pool.holder.backend.PID))
+	await(t, standby, "("+countRows+") = 51")
+	fails(t, readConfirmed(t, s, countRows), extract.ErrSnapshotLost)
+}
+
 func TestAStandby(t *testing.T) {
 	t.Parallel()
 	primary := testserver.PrivatePostgres(t)
 	primary.MustExec(t, hundredRows)
 	standby := testserver.Standby(t, primary, "max_standby_streaming_delay=0", "hot_standby_feedback=off")
-	s := begin(t, standby.URL, whole(2, "t"))
+	s := begin(t, standby.URL, whole(1, "t"))
 	primary.MustExec(t, "INSERT INTO t VALUES (0)")
 	await(t, standby, "("+countRows+") = 101")
 	readTogether(t, s, 4, countRows, "100")
@@ -233,4 +255,13 @@ func TestAStandby(t *testing.T) {
 	await(t, standby, "count(*) = 0"+ours)
 	_, err := tryRead(t.Context(), s, countRows)
 	fails(t, err, extract.ErrSnapshotLost, "hot_standby_feedback")
+}
+
+func TestCloseIdleLeavesOnlyTheHolder(t *testing.T) {
+	t.Parallel()
+	db := testserver.Postgres(t)
+	s := begin(t, db.URL, extract.SessionOptions{})
+	s.CloseIdle()
+	s.pool.update(func() { equal(t, 0, s.pool.opening+s.pool.workers) })
+	await(t, db, "count(*) = 1"+ours)
 }
