@@ -66,6 +66,7 @@ func capturedRows(t testing.TB) (d decoder, rows [][]byte) {
 		}
 		return nil
 	}))
+	check(t, s.Close()) // so that nothing allocates in the background
 	return d, rows
 }
 
