@@ -181,7 +181,7 @@ func TestLargeValuesReadBackEqual(t *testing.T) {
 	db.MustExec(t, `CREATE TABLE scans AS SELECT g AS id, substr(noise, g, 300000 + g * 20011) AS body
 		FROM generate_series(1, 40) g, (SELECT string_agg(sha512(int4send(i)), '') AS noise FROM generate_series(1, 20000) i) n`)
 	want := serverRows(t, db, "SELECT string_agg(md5(body), ' ' ORDER BY id) FROM scans")[0]
-	for _, args := range [][]string{{"--splits", "1"}, {"--splits", "2", "--verify", "--coalesce", "1"}, {"--file-size", "9MiB"}} {
+	for _, args := range [][]string{{"--splits", "1"}, {"--splits", "2", "--coalesce", "1"}, {"--file-size", "9MiB"}} {
 		root := newPath(t)
 		runTo(t, db.URL, root, append(args, "--table", "scans", "--parallel", "2")...).exits(0)
 		if got := *testserver.DuckDB(t, "SELECT string_agg(md5(body), ' ' ORDER BY id) FROM '"+root+"/*.parquet'")[0][0]; got != want {

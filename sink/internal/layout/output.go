@@ -109,10 +109,13 @@ func (o *output) newSeries(dir string, memory int) *series {
 	return &series{output: o, dir: dir, fileSize: o.layout.options.FileSize, memory: memory}
 }
 
-// loneSeries returns a series that no other is open beside, so that the streams' memory is spare.
+// loneSeries returns a series that no other is open beside, so that the store may have the streams' memory to
+// bypass its cache with. Files that are read back are better off in that cache.
 func (o *output) loneSeries(dir string) *series {
 	s := o.newSeries(dir, o.layout.limits.fileMemory)
-	s.spare = o.layout.limits.streamMemory
+	if !o.layout.plan.Verify {
+		s.spare = o.layout.limits.spare
+	}
 	return s
 }
 
