@@ -178,13 +178,15 @@ func TestVerifyFindsGapsAndOverlaps(t *testing.T) {
 
 func TestLargeValuesReadBackEqual(t *testing.T) {
 	db := testserver.Postgres(t)
-	db.MustExec(t, `CREATE TABLE scans AS SELECT g AS id, substr(noise, g, 300000 + g * 20011) AS body
+	db.MustExec(t, `CREATE TABLE scans AS SELECT g AS id, CASE WHEN g % 7 > 0 THEN substr(noise, g, 300000 + g * 20011) END AS body,
+			repeat(g || 'é', g % 3 * 20000 + 1) AS words
 		FROM generate_series(1, 40) g, (SELECT string_agg(sha512(int4send(i)), '') AS noise FROM generate_series(1, 20000) i) n`)
-	want := serverRows(t, db, "SELECT string_agg(md5(body), ' ' ORDER BY id) FROM scans")[0]
+	const digests = "SELECT string_agg(concat(md5(body), md5(words)), ' ' ORDER BY id) FROM "
+	want := serverRows(t, db, digests+"scans")[0]
 	for _, args := range [][]string{{"--splits", "1"}, {"--splits", "2", "--coalesce", "1"}, {"--file-size", "9MiB"}} {
 		root := newPath(t)
 		runTo(t, db.URL, root, append(args, "--table", "scans", "--parallel", "2")...).exits(0)
-		if got := *testserver.DuckDB(t, "SELECT string_agg(md5(body), ' ' ORDER BY id) FROM '"+root+"/*.parquet'")[0][0]; got != want {
+		if got := *testserver.DuckDB(t, digests+"'"+root+"/*.parquet'")[0][0]; got != want {
 			t.Errorf("%q gave the digests %s, want %s", args, got, want)
 		}
 	}

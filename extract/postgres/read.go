@@ -72,7 +72,9 @@ func (r *reader) read(c *conn, st statement, described *description, options ext
 func (r *reader) handle(kind byte, body []byte) error {
 	switch kind {
 	case kindRow:
-		r.rows++
+		if r.rows++; len(body) > bulkBuffer && r.builder.Len == 0 {
+			return r.emitInPlace(body)
+		}
 		if err := r.row(body); err != nil || !r.builder.EndRow(len(body)) {
 			return err
 		}
@@ -88,6 +90,25 @@ func (r *reader) handle(kind byte, body []byte) error {
 		return r.complete(body)
 	}
 	return nil
+}
+
+// emitInPlace makes a batch of one huge row. Its vectors borrow the memory that their long values lie in, so that
+// appending those copies nothing.
+func (r *reader) emitInPlace(body []byte) error {
+	rest := body[2:]
+	for _, c := range r.columns {
+		var value []byte
+		value, rest, _ = cutValue(rest) // row reports what is malformed
+		if len(value) > smallBuffer && (c.codec == binaryBytes || c.codec == textString) {
+			defer func(own []byte) { c.vector.Data = own }(c.vector.Data)
+			c.vector.Data = slices.Clip(value)[:0]
+		}
+	}
+	if err := r.row(body); err != nil {
+		return err
+	}
+	r.builder.EndRow(len(body))
+	return r.flush()
 }
 
 func (r *reader) flush() error {
