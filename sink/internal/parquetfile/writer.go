@@ -19,7 +19,7 @@ const (
 	groupBytes = 8 << 20
 	groupRows  = 1 << 20
 	// Large values come as fast as a disk takes them, and it would be idle while a whole group gathers.
-	largeValuesGroupBytes = groupBytes / 2
+	largeValuesGroupBytes = 2 << 20
 	// A step is the rows that go through all columns before the limits are checked.
 	stepRows  = 4096
 	stepBytes = 2 << 20
