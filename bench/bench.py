@@ -2,6 +2,7 @@
 import argparse
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -68,7 +69,7 @@ def run_workload(work, at, runs, output):
     """Returns the medians of the programs that gave the right rows, and a note on each program."""
     samples, notes = {program: [] for program in [*work.baselines, "extract", *work.peers, *["witness"] * bool(work.witness)]}, {}
     for run in range(runs + 1):  # the first fills the caches
-        for program in samples:
+        for program in random.Random(run).sample(list(samples), len(samples)):  # so that none always follows the same one
             if program in notes or program in ("spark", "witness") and run > 0:
                 continue
             clear_store(work, at)
