@@ -61,6 +61,13 @@ func FuzzCommitName(f *testing.F) {
 	})
 }
 
+func TestVersion1NameOfAnIncrementalCSVFile(t *testing.T) {
+	const name = "d=1/part-00000-0123456789abcdef0123-0000.d3bn5c4e.q1a2b.csv.gz"
+	if options, own := parseCSVName(name); !own || options != (CSVOptions{Delimiter: ';', Null: `\N`}) || queryHashInName(name) != "1a2b" {
+		t.Errorf("got %+v and the hash %q", options, queryHashInName(name))
+	}
+}
+
 func FuzzCSVName(f *testing.F) {
 	f.Add(',', "", false)
 	f.Add('§', `\N`, true)

@@ -218,6 +218,14 @@ func TestPgBouncer(t *testing.T) {
 	equal(t, "postgres", style)
 }
 
+// beginOnStandby returns a session with one worker, on a standby that lets it hold up recovery for that delay.
+func beginOnStandby(t *testing.T, delay string) (primary, standby *testserver.DB, s *session) {
+	primary = testserver.PrivatePostgres(t)
+	primary.MustExec(t, hundredRows)
+	standby = testserver.Standby(t, primary, "max_standby_streaming_delay="+delay, "hot_standby_feedback=off")
+	return primary, standby, begin(t, standby.URL, whole(1, "t"))
+}
+
 func readConfirmed(t *testing.T, s *session, sql string) error {
 	_, err := collect(s.Read(t.Context(), query(sql), extract.ReadOptions{Confirm: true}))
 	return err
@@ -225,10 +233,7 @@ func readConfirmed(t *testing.T, s *session, sql string) error {
 
 func TestAWorkerThatOutlivesARecoveryConflictIsFoundOut(t *testing.T) {
 	t.Parallel()
-	primary := testserver.PrivatePostgres(t)
-	primary.MustExec(t, hundredRows)
-	standby := testserver.Standby(t, primary, "max_standby_streaming_delay=-1", "hot_standby_feedback=off")
-	s := begin(t, standby.URL, whole(1, "t"))
+	primary, standby, s := beginOnStandby(t, "-1")
 	check(t, readConfirmed(t, s, countRows))
 	s.CloseIdle()
 	primary.MustExec(t, "DELETE FROM t WHERE id % 2 = 0", "VACUUM t", "INSERT INTO t VALUES (0)")
@@ -242,10 +247,7 @@ func TestAWorkerThatOutlivesARecoveryConflictIsFoundOut(t *testing.T) {
 
 func TestAStandby(t *testing.T) {
 	t.Parallel()
-	primary := testserver.PrivatePostgres(t)
-	primary.MustExec(t, hundredRows)
-	standby := testserver.Standby(t, primary, "max_standby_streaming_delay=0", "hot_standby_feedback=off")
-	s := begin(t, standby.URL, whole(1, "t"))
+	primary, standby, s := beginOnStandby(t, "0")
 	primary.MustExec(t, "INSERT INTO t VALUES (0)")
 	await(t, standby, "("+countRows+") = 101")
 	readTogether(t, s, 4, countRows, "100")
