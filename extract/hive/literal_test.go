@@ -67,7 +67,7 @@ func FuzzRender(f *testing.F) {
 		check(t, err)
 		want, err := Dialect.Tokens(harmless.sql)
 		check(t, err)
-		if !slices.EqualFunc(got, want, func(a, b extract.Token) bool { return a == b || b.Text == "'v'" && a.Kind == b.Kind }) {
+		if !slices.EqualFunc(got, want, func(a, b extract.Token) bool { return a.Kind == b.Kind && (a.Text == b.Text || b.Text == "'v'") }) {
 			t.Fatalf("%q differs from %q in more than strings", hostile.sql, harmless.sql)
 		}
 	})
