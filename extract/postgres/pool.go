@@ -186,12 +186,17 @@ func (p *pool) retire(c *conn, reason error) {
 func (p *pool) closeIdle() {
 	var idle []*conn
 	p.update(func() {
-		for p.opening > 0 && p.ctx.Err() == nil {
-			p.wait(p.ctx)
-		}
+		p.awaitLogins()
 		idle, p.idle = p.idle, nil
 	})
 	p.drop(idle)
+}
+
+// awaitLogins is called with the lock held.
+func (p *pool) awaitLogins() {
+	for p.opening > 0 && p.ctx.Err() == nil {
+		p.wait(p.ctx)
+	}
 }
 
 func (p *pool) drop(workers []*conn) {

@@ -218,12 +218,12 @@ func TestPgBouncer(t *testing.T) {
 	equal(t, "postgres", style)
 }
 
-// beginOnStandby returns a session with one worker, on a standby that lets it hold up recovery for that delay.
-func beginOnStandby(t *testing.T, delay string) (primary, standby *testserver.DB, s *session) {
+// beginOnStandby returns a session on a standby that lets it hold up recovery for that delay.
+func beginOnStandby(t *testing.T, delay string, connections int) (primary, standby *testserver.DB, s *session) {
 	primary = testserver.PrivatePostgres(t)
 	primary.MustExec(t, hundredRows)
 	standby = testserver.Standby(t, primary, "max_standby_streaming_delay="+delay, "hot_standby_feedback=off")
-	return primary, standby, begin(t, standby.URL, whole(1, "t"))
+	return primary, standby, begin(t, standby.URL, whole(connections, "t"))
 }
 
 func readConfirmed(t *testing.T, s *session, sql string) error {
@@ -233,7 +233,7 @@ func readConfirmed(t *testing.T, s *session, sql string) error {
 
 func TestAWorkerThatOutlivesARecoveryConflictIsFoundOut(t *testing.T) {
 	t.Parallel()
-	primary, standby, s := beginOnStandby(t, "-1")
+	primary, standby, s := beginOnStandby(t, "-1", 1)
 	check(t, readConfirmed(t, s, countRows))
 	s.CloseIdle()
 	primary.MustExec(t, "DELETE FROM t WHERE id % 2 = 0", "VACUUM t", "INSERT INTO t VALUES (0)")
@@ -247,11 +247,12 @@ func TestAWorkerThatOutlivesARecoveryConflictIsFoundOut(t *testing.T) {
 
 func TestAStandby(t *testing.T) {
 	t.Parallel()
-	primary, standby, s := beginOnStandby(t, "0")
+	primary, standby, s := beginOnStandby(t, "0", 2)
 	primary.MustExec(t, "INSERT INTO t VALUES (0)")
 	await(t, standby, "("+countRows+") = 101")
 	readTogether(t, s, 4, countRows, "100")
 	check(t, s.Confirm(t.Context()))
+	s.pool.update(s.pool.awaitLogins) // a worker that joined during the conflict would outlive it
 
 	primary.MustExec(t, "DELETE FROM t WHERE id % 2 = 0", "VACUUM t", "INSERT INTO t VALUES (0)")
 	await(t, standby, "count(*) = 0"+ours)
